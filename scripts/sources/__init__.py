@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from sources import coughs, emogator, listener_words, music, singles, sounds, speech, talk
+from sources import coughs, emogator, games, listener_words, music, singles, sounds, speech, talk
 from sources.downloads import Downloads
 from sources.recording import Recording
 
@@ -29,9 +29,11 @@ GROUPS: dict[str, dict[str, Source]] = {
         "covid19cough": coughs.covid19cough,
         "esc50": sounds.esc50,
         "esc50_voices": sounds.esc50_voices,
+        "esc50_calls": sounds.esc50_calls,
         "modsounds": sounds.modsounds,
         "singles": singles.recordings,
         "debian_music": music.debian_music,
+        "openclonk": games.openclonk,
         "harper": talk.harper,
         "hkcancor": talk.hkcancor,
         "listener_words": listener_words.recordings,
@@ -39,4 +41,4 @@ GROUPS: dict[str, dict[str, Source]] = {
 }
 SOURCES = GROUPS["base"] | GROUPS["extra"]
 # Each of their recordings has its own credit.
-CREDITED = ("esc10", "esc50", "esc50_voices", "modsounds", "singles", "tracks")
+CREDITED = ("esc10", "esc50", "esc50_voices", "esc50_calls", "modsounds", "singles", "tracks")

@@ -21,6 +21,28 @@ ESC50_VOICES = {
     "307 - Laughing": "laughing",
     "309 - Snoring": "snore",
 }
+ESC50_CALLS = {
+    "103 - Pig": "pig",
+    "104 - Cow": "cow",
+    "105 - Frog": "frog",
+    "106 - Cat": "cat",
+    "107 - Hen": "hen",
+    "108 - Insects": "insects",
+    "109 - Sheep": "sheep",
+    "110 - Crow": "crow",
+    "205 - Chirping birds": "chirping_birds",
+    "208 - Pouring water": "pouring_water",
+    "306 - Footsteps": "footsteps",
+    "308 - Brushing teeth": "brushing_teeth",
+    "310 - Drinking - sipping": "drinking_sipping",
+    "401 - Door knock": "door_wood_knock",
+    "403 - Keyboard typing": "keyboard_typing",
+    "404 - Door - wood creaks": "door_wood_creaks",
+    "408 - Clock alarm": "clock_alarm",
+    "503 - Siren": "siren",
+    "504 - Car horn": "car_horn",
+    "510 - Hand saw": "hand_saw",
+}
 DCASE_LEFT_OUT = {"keysDrop030", "keysDrop031", "keysDrop072"}
 SCRATCH_LEFT_OUT = {"Cricket", "HandClap", "Laser1", "Laser2", "Pop"}
 SCRATCH_MUSIC = {"Instruments", "Music Loops", "Percussion", "Vocals"}
@@ -58,12 +80,22 @@ def esc50(downloads: Downloads) -> Iterator[Recording]:
 
 
 def esc50_voices(downloads: Downloads) -> Iterator[Recording]:
-    """From a whole copy, the laughs and the sounds most like them that `esc50` lacks, under the same licences."""
+    """The laughs, and the sounds most like them."""
+    return _esc50_rest(downloads, ESC50_VOICES)
+
+
+def esc50_calls(downloads: Downloads) -> Iterator[Recording]:
+    """Animal calls, and things that creak, squeal or pulse."""
+    return _esc50_rest(downloads, ESC50_CALLS)
+
+
+def _esc50_rest(downloads: Downloads, details: dict[str, str]) -> Iterator[Recording]:
+    """From a whole copy, the clips in these folders that `esc50` lacks, under the same licences."""
     partial = _esc50_copy(downloads)
     credits = _esc_credits(partial.file("LICENSE"))
     known = {file.path.stem.rsplit("-", 1)[0] for file in partial.files("audio/*.wav")}
     tree = downloads.github("martinflor/CNN-ESC50Dataset", "87b3f95f0edefb308500a45f9006f73e53126908", few_files=True)
-    for folder, detail in ESC50_VOICES.items():
+    for folder, detail in details.items():
         label = "laughter" if detail == "laughing" else "sound"
         for file in tree.files(f"Dataset_ESC-50/{folder}/*.ogg"):
             credit = credits[file.path.stem]
