@@ -15,10 +15,17 @@ SILENCE_DB = -60
 PEAK = 0.7
 
 
+class Span(NamedTuple):
+    start: int  # in frames
+    end: int
+    cue: str
+
+
 class Piece(NamedTuple):
     audio: np.ndarray
     onset: int  # in frames
     offset: int
+    spans: tuple[Span, ...] = ()
 
 
 def trimmed(audio: np.ndarray) -> Iterator[Piece]:
@@ -49,6 +56,21 @@ def as_they_are(parts: Iterable[np.ndarray], range_db: float = 30) -> Iterator[P
     for part in parts:
         if len(audible := _audible(part, range_db)):
             yield Piece(part, audible[0], audible[-1] + 1)
+
+
+def runs(chosen: np.ndarray, gap: int) -> list[np.ndarray]:
+    """The chosen frames, parted where more than `gap` lie between."""
+    frames = np.flatnonzero(chosen)
+    return np.split(frames, np.flatnonzero(np.diff(frames) > gap) + 1)
+
+
+def word(audio: np.ndarray) -> Iterator[Piece]:
+    """As `trimmed`, but clicks and rustle apart from the loudest sound are not taken for a part of it."""
+    for piece in trimmed(audio):
+        levels = _levels_db(piece.audio)
+        for run in runs(levels >= levels.max() - 22, gap=10):
+            if levels.argmax() in run and len(run) >= 15:
+                yield Piece(piece.audio, run[0], run[-1] + 1)
 
 
 def _audible(audio: np.ndarray, range_db: float = 30) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Writing one source's clips end to end in FLAC packs, with a CSV index."""
 
 import csv
+import json
 import sys
 import tempfile
 from collections import defaultdict
@@ -16,7 +17,9 @@ from sources.recording import Recording, split_of
 from streamlaugh.detection.features import SAMPLE_RATE
 from streamlaugh.errors import MediaError
 
-COLUMNS = ("file", "start", "end", "onset", "offset", "label", "detail", "speaker", "split", "labelled_by", "original")
+COLUMNS = (
+    "file", "start", "end", "onset", "offset", "label", "detail", "speaker", "split", "labelled_by", "original", "spans"
+)  # fmt: skip
 GAP = 10  # frames of silence after each clip
 PACK = 600 * FRAMES_PER_S  # a pack is full from this many frames on
 
@@ -61,7 +64,8 @@ def _pack(clips: Iterable[Clip], split: str, stem: Path) -> Iterator[tuple[str, 
         packs[pack] += [piece.audio[: length * FRAME], np.zeros(GAP * FRAME, np.float32)]
         times = (f"{(start + frame) / FRAMES_PER_S:.2f}" for frame in (0, length, piece.onset, piece.offset))
         facts = (recording.label, recording.detail, recording.speaker, split, recording.labelled_by)
-        yield (pack.name, *times, *facts, recording.original)
+        spans = [[(start + on) / FRAMES_PER_S, (start + off) / FRAMES_PER_S, cue] for on, off, cue in piece.spans]
+        yield (pack.name, *times, *facts, recording.original, json.dumps(spans) if spans else "")
         start += length + GAP
     for pack, parts in packs.items():
         soundfile.write(pack, np.concatenate(parts), SAMPLE_RATE, subtype="PCM_16")

@@ -137,3 +137,11 @@ def test_the_audible_part_lies_inside_its_clip(stretches):
     for cut in (sources.cutting.trimmed, sources.cutting.phrases):
         for piece in cut(audio):
             assert 0 <= piece.onset < piece.offset <= len(piece.audio) // 160
+
+
+def test_training_finds_spans_where_they_were_in_each_clip(tmp_path):
+    piece = sources.cutting.Piece(tone(0, 2, 0, 16_000), 0, 200, (sources.cutting.Span(50, 80, "laughter"),))
+    recording = sources.Recording("tone", lambda: piece.audio, "conversation", "tone", "made:up", lambda _: [piece] * 2)
+    build_clips.write_packs("tones", [recording], tmp_path)
+    laughing = [np.flatnonzero(clip.targets[:, LAUGHTER]).tolist() for clip in read_clips([tmp_path], "train")]
+    assert laughing == [list(range(50, 80))] * 2
