@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 import click
@@ -21,15 +23,25 @@ class Commands(click.Group):
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         return import_module(f"{__name__}.{name.replace('import', 'import_')}").command if name in COMMANDS else None
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _plain_errors():  # --help and --version print from here
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> object:
-        try:
+        with _plain_errors():
             return super().invoke(ctx)
-        except KeyboardInterrupt:
-            sys.exit(130)
-        except BrokenPipeError:
-            raise  # click ends quietly on it
-        except (StreamlaughError, OSError) as error:
-            raise click.ClickException(printable(str(error))) from error
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        raise  # click ends quietly on it
+    except (StreamlaughError, OSError) as error:
+        raise click.ClickException(printable(str(error))) from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
