@@ -3,14 +3,13 @@
 python benchmarks/attribution.py CORPUS [--meetings 60] [--split dev]
 """
 
-import argparse
 import csv
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from mixtures import Mixture, mixtures
+from mixtures import Mixture, mixtures, options
 
 from streamlaugh import Detector, End
 
@@ -86,12 +85,7 @@ def real(corpus: Path, model: str | None) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--meetings", type=int, default=60, help="of a minute each")
-    parser.add_argument("--split", choices=["dev", "train"], default="dev", help="choose settings on train only")
-    parser.add_argument("--model")
-    args = parser.parse_args()
+    args = options(__doc__)
     simulated("Leaking microphones", mixtures(args.corpus, args.split, args.meetings), args.model)
     simulated("No leakage", mixtures(args.corpus, args.split, args.meetings // 3, leaking=False), args.model)
     real(args.corpus, args.model)

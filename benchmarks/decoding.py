@@ -3,7 +3,6 @@
 python benchmarks/decoding.py CORPUS [--meetings 60] [--split dev]
 """
 
-import argparse
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from mixtures import LENGTH_S, Mixture, Sound, mixtures
+from mixtures import LENGTH_S, Mixture, Sound, mixtures, options
 
 from streamlaugh import Detector, End
 from streamlaugh.analysis.decoding import Limit, Topology, decode
@@ -110,12 +109,7 @@ def timed(scores: np.ndarray, topology: Topology, limits: list[Limit]):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--meetings", type=int, default=60, help="of a minute each")
-    parser.add_argument("--split", choices=["dev", "train"], default="dev", help="choose settings on train only")
-    parser.add_argument("--model")
-    args = parser.parse_args()
+    args = options(__doc__)
     compare("Simulated meetings", mixtures(args.corpus, args.split, args.meetings), model=args.model)
     if args.split == "dev":
         compare("Real meetings, mixed", labelled(args.corpus / "meetings"), model=args.model)

@@ -1,5 +1,6 @@
 """Simulated meetings with one microphone a person, from the corpus's clips. docs/who-laughed.md has the recipe."""
 
+import argparse
 import csv
 from collections import defaultdict
 from collections.abc import Iterator
@@ -116,3 +117,13 @@ def _record(voices, room, leaking, rng):
     if (dead := rng.integers(4)) < 2:  # one more channel, with nothing or with hiss
         audio = np.vstack([audio, dead * rng.standard_normal((1, length)) * _gain(rng.uniform(-50, -20))])
     return (audio.T * _gain(-32)).clip(-1, 1).astype(np.float32)
+
+
+def options(description: str | None) -> argparse.Namespace:
+    """The command line of a benchmark on these meetings."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--meetings", type=int, default=60, help="of a minute each")
+    parser.add_argument("--split", choices=["dev", "train"], default="dev", help="choose settings on train only")
+    parser.add_argument("--model")
+    return parser.parse_args()
