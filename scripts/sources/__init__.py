@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from sources import coughs, emogator, games, listener_words, music, singles, sounds, speech, talk
+from sources import commands, coughs, emogator, games, hesitations, listener_words, music, singles, sounds, speech, talk
 from sources.downloads import Downloads
 from sources.recording import Recording
 
@@ -24,7 +24,7 @@ GROUPS: dict[str, dict[str, Source]] = {
         "tracks": music.tracks,
     },
     "extra": {
-        "emogator_more": emogator.unlabelled,
+        "emogator_more": emogator.others,
         "coswara": coughs.coswara,
         "covid19cough": coughs.covid19cough,
         "esc50": sounds.esc50,
@@ -37,6 +37,8 @@ GROUPS: dict[str, dict[str, Source]] = {
         "harper": talk.harper,
         "hkcancor": talk.hkcancor,
         "listener_words": listener_words.recordings,
+        "hesitations": hesitations.recordings,
+        "commands": commands.recordings,
     },
 }
 SOURCES = GROUPS["base"] | GROUPS["extra"]

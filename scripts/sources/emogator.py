@@ -5,7 +5,6 @@ classifier took for laughs, those that it took for other bursts, and those that 
 """
 
 import csv
-import random
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -19,8 +18,7 @@ EMOTIONS = (  # noqa: SIM905
     "elation embarrassment fear guilt interest neutral pain pride realization relief romantic_love sadness serenity "
     "shame surprise_negative surprise_positive sympathy triumph"
 ).split()
-OFTEN_LAUGHED = {"contempt", "ecstasy", "elation", "embarrassment", "pride", "relief", "surprise_positive", "triumph"}
-OFTEN_LAUGHED_TAKES = 2_500
+OFTEN_LAUGHED = "amusement contempt ecstasy elation embarrassment pride relief surprise_positive triumph".split()  # noqa: SIM905
 
 
 def labelled(downloads: Downloads) -> Iterator[Recording]:
@@ -36,15 +34,13 @@ def labelled(downloads: Downloads) -> Iterator[Recording]:
         yield Recording(file.path.name, file.audio, label, emotion, _speaker(file), labelled_by=labelled_by)
 
 
-def unlabelled(downloads: Downloads) -> Iterator[Recording]:
-    """For the teacher to label: the other amusement takes of the train voices, and a sample of kindred emotions."""
-    picks = _picks()
-    rest = [file for file in _files(downloads) if file.path.stem not in picks and split_of(_speaker(file)) == "train"]
-    chosen = [file for file in rest if _emotion(file) == "amusement"]
-    chosen += random.Random(0).sample([file for file in rest if _emotion(file) in OFTEN_LAUGHED], OFTEN_LAUGHED_TAKES)
-    cut = partial(phrases, pause_s=10)
-    for file in sorted(chosen, key=lambda file: file.path):
-        yield Recording(file.path.name, file.audio, "unlabelled", _emotion(file), _speaker(file), cut)
+def others(downloads: Downloads) -> Iterator[Recording]:
+    """Every other take of the train voices. The teacher labels those whose emotion is often voiced by a laugh."""
+    picks, cut = _picks(), partial(phrases, pause_s=10)
+    for file in _files(downloads):
+        if file.path.stem not in picks and split_of(_speaker(file)) == "train":
+            label = "unlabelled" if _emotion(file) in OFTEN_LAUGHED else "burst"
+            yield Recording(file.path.name, file.audio, label, _emotion(file), _speaker(file), cut)
 
 
 def _files(downloads: Downloads) -> list[File]:
