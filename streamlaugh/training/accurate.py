@@ -1,10 +1,13 @@
-"""The accurate model: the teacher itself, on a window that slides."""
+"""The accurate model: the teacher and the fast network together, on a window that slides.
+
+They err in different places: the teacher misses faint, breathy laughs, and the other takes bursts for laughs.
+"""
 
 import torch
 from torch import Tensor, nn
 
 from streamlaugh.training.melbank import MELS, SILENCE
-from streamlaugh.training.network import HOPS_PER_FRAME
+from streamlaugh.training.network import HOPS_PER_FRAME, Network
 from streamlaugh.training.teacher import WINDOW_HOPS, TeacherHead, WhisperStates
 
 STEP_FRAMES = 20
@@ -14,12 +17,16 @@ LOOK_AHEAD_FRAMES = 10
 class Sliding(nn.Module):
     """Each call hears the latest window, and scores one step of it that has some audio on either side."""
 
-    def __init__(self, states: WhisperStates, head: TeacherHead) -> None:
+    def __init__(self, states: WhisperStates, head: TeacherHead, fast: Network, fast_ahead: int) -> None:
         super().__init__()
-        self.states, self.head = states, head
+        self.states, self.head, self.fast, self._fast_ahead = states, head, fast, fast_ahead
         self.state_shapes = [(WINDOW_HOPS - STEP_FRAMES * HOPS_PER_FRAME, MELS)]
 
     def forward(self, mel: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
         window = torch.cat([past + SILENCE, mel], dim=1)  # so that a state of zeros is silence
-        logits = self.head(self.states(window))[:, -STEP_FRAMES - LOOK_AHEAD_FRAMES : -LOOK_AHEAD_FRAMES]
-        return logits, window[:, STEP_FRAMES * HOPS_PER_FRAME :] - SILENCE
+        first = WINDOW_HOPS // HOPS_PER_FRAME - LOOK_AHEAD_FRAMES - STEP_FRAMES
+        taught = self.head(self.states(window)).narrow(1, first, STEP_FRAMES)
+        quick = self.fast.classifier.from_start(self.fast.embed(window)).narrow(
+            1, first + self._fast_ahead, STEP_FRAMES
+        )
+        return (taught + quick) / 2, window[:, STEP_FRAMES * HOPS_PER_FRAME :] - SILENCE

@@ -1,5 +1,6 @@
 """Training the teacher's classifier, and then the fast model from labels, the teacher's scores and its states."""
 
+import copy
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from streamlaugh.training.melbank import MELS, SILENCE, LogMel
 from streamlaugh.training.mixing import Mixer
 from streamlaugh.training.network import WIDTH, Network
 from streamlaugh.training.recipe import Recipe
+from streamlaugh.training.soap import Soap
 from streamlaugh.training.teacher import TeacherHead
 from streamlaugh.training.whisper import pretrained_encoder, transplant
 
@@ -52,29 +54,39 @@ class Summary:
 class Student(nn.Module):
     """The fast network, with the parts that only training needs."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, bank: Bank) -> None:
         super().__init__()
+        torch.manual_seed(recipe.seed)
+        self.ahead = recipe.look_ahead_frames
         self.network = Network(recipe.layers, recipe.hidden, recipe.kernel, recipe.memory)
         # Whisper's states are mostly a constant, under which the classifier would hardly learn.
         self.standardise = nn.BatchNorm1d(WIDTH, affine=False, momentum=0.01)
         self.imitate = nn.Linear(WIDTH, COMPONENTS)
         nn.init.zeros_(self.imitate.weight)
         nn.init.constant_(self.network.classifier.decide.bias, -2)
+        sample = bank.sample(200, np.random.default_rng(recipe.seed))
+        self.summary = Summary(sample.states)
+        transplant(pretrained_encoder(recipe.student), self.network.encoder, sample.mel[:8])
 
     def forward(self, mel: Tensor) -> tuple[Tensor, Tensor]:
         embeddings = self.network.embed(mel)
         embeddings = self.standardise(embeddings.flatten(0, 1)).view_as(embeddings)
         return self.network.classifier.from_start(embeddings), embeddings
 
+    def listen(self, mel: Tensor) -> Tensor:
+        """Logits that line up with the frames which they are about."""
+        return self(mel)[0][:, self.ahead :]
+
     @torch.no_grad()
     def graduate(self) -> Network:
-        """The network alone, with the standardisation folded into its last normalisation."""
-        norm, mean, variance = self.network.encoder.norm, self.standardise.running_mean, self.standardise.running_var
+        """A copy of the network alone, with the standardisation folded into its last normalisation."""
+        network = copy.deepcopy(self.network)
+        norm, mean, variance = network.encoder.norm, self.standardise.running_mean, self.standardise.running_var
         assert mean is not None and variance is not None
         scale = (variance + self.standardise.eps).rsqrt()
         norm.weight.mul_(scale)
         norm.bias.sub_(mean).mul_(scale)
-        return self.network.eval()
+        return network.eval()
 
 
 def varied(mel: Tensor) -> Tensor:
@@ -87,13 +99,19 @@ def varied(mel: Tensor) -> Tensor:
     return (warped + change).clamp(min=SILENCE)
 
 
-def train_student(recipe: Recipe, bank: Bank, mixer: Mixer, teacher: TeacherHead, checkpoint: Path) -> Network:
+def train_student(
+    student: Student,
+    recipe: Recipe,
+    bank: Bank,
+    mixer: Mixer,
+    teacher: TeacherHead,
+    *,
+    steps: int,
+    seed: int,
+    checkpoint: Path,
+) -> None:
     """A batch is stored mixtures, which have the teacher's view, and new ones, which only have labels."""
-    torch.manual_seed(recipe.seed)
-    student, log_mel, ahead = Student(recipe), LogMel(), recipe.look_ahead_frames
-    sample = bank.sample(200, np.random.default_rng(recipe.seed))
-    summary = Summary(sample.states)
-    transplant(pretrained_encoder(recipe.student), student.network.encoder, sample.mel[:8])
+    log_mel, ahead, summary = LogMel(), student.ahead, student.summary
 
     def loss(rng: np.random.Generator) -> Tensor:
         mel, labels, states = bank.sample(recipe.stored_per_batch, rng)
@@ -110,5 +128,4 @@ def train_student(recipe: Recipe, bank: Bank, mixer: Mixer, teacher: TeacherHead
 
     heads = [*student.network.classifier.parameters(), *student.imitate.parameters()]
     rates = [(student.network.encoder.parameters(), recipe.encoder_rate), (heads, recipe.classifier_rate)]
-    fit(student, rates, loss, title="Student", steps=recipe.student_steps, seed=recipe.seed, checkpoint=checkpoint)
-    return student.graduate()
+    fit(student, rates, loss, title="Student", steps=steps, seed=seed, method=Soap, checkpoint=checkpoint)

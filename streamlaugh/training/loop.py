@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from torch.nn import functional
 from streamlaugh.storage import written_whole
 
 CHECKPOINT_STEPS = 250
+ADAMW = partial(torch.optim.AdamW, betas=(0.9, 0.98), fused=True)
 
 Item = TypeVar("Item")
 
@@ -35,12 +37,13 @@ def fit(
     title: str,
     steps: int,
     seed: int,
+    method: Callable[..., torch.optim.Optimizer] = ADAMW,
     weight_decay: float = 0.05,
     checkpoint: Path | None = None,
 ) -> None:
-    """AdamW with warm-up and cosine decay. Each step has its own seed, so a resumed run equals an unbroken one."""
+    """Warm-up, then cosine decay. Each step has its own seed, so a resumed run equals an unbroken one."""
     groups = [{"params": list(parameters), "peak": rate} for parameters, rate in rates]
-    optimiser, done = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True), 0
+    optimiser, done = method(groups, weight_decay=weight_decay), 0
     if checkpoint and checkpoint.exists():
         done, weights, moments = torch.load(checkpoint, weights_only=True)
         module.load_state_dict(weights)

@@ -12,16 +12,14 @@ from torch import nn
 from streamlaugh.detection.model import Description
 from streamlaugh.errors import SettingError
 from streamlaugh.training import accurate, replay
-from streamlaugh.training.bank import MIXTURE_HOPS, Bank
+from streamlaugh.training.bank import MIXTURE_HOPS
 from streamlaugh.training.clips import LAUGHTER, OUTPUTS, Clip, read_clips
-from streamlaugh.training.distillation import train_student, train_teacher
 from streamlaugh.training.export import export
 from streamlaugh.training.mixing import Mixer
 from streamlaugh.training.network import HOPS_PER_FRAME, Network
 from streamlaugh.training.recipe import Recipe
-from streamlaugh.training.relabelling import laughter_by_hop, relabelled
-from streamlaugh.training.teacher import Ears, TeacherHead, WhisperStates
-from streamlaugh.training.whisper import pretrained_encoder
+from streamlaugh.training.school import School
+from streamlaugh.training.teacher import TeacherHead, WhisperStates
 
 STEP_FRAMES = 2  # of the fast model
 MAX_STEPS = 64
@@ -30,36 +28,32 @@ MAX_STEPS = 64
 def build(recipe: Recipe, clip_folders: Sequence[Path], output: Path) -> None:
     """Write fast.onnx, accurate.onnx and replay.npz into `output`. Run again, it goes on from its checkpoints."""
     clips = read_clips(clip_folders, "train")
-    work = _work_folder(output, recipe, clips)
-    states = WhisperStates(pretrained_encoder(recipe.teacher))
-    ears, bank = Ears(states), Bank(work, recipe.shard_size, recipe.seed)
-
-    bank.add(recipe.shards[0], Mixer(clips, recipe.shares), ears)
-    teacher = train_teacher(bank, recipe.teacher_steps[0], recipe.seed, work / "teacher-0.pt")
-    mixer = Mixer(relabelled(clips, laughter_by_hop(clips, ears, teacher)), recipe.shares)
-    bank.add(recipe.shards[1], mixer, ears)
-    teacher = train_teacher(bank, recipe.teacher_steps[1], recipe.seed, work / "teacher-1.pt")
-    student = train_student(recipe, bank, mixer, teacher, work / "student.pt")
-
-    write_accurate(recipe, states, teacher, mixer, output)
-    write_fast(recipe, student, mixer, output)
+    school = School(recipe, clips, _work_folder(output, recipe, clips))
+    for number in range(len(recipe.rounds)):
+        school.learn(number)
+    assert school.teacher and school.student
+    audio = _typical_audio(Mixer(clips, recipe.shares), 80, recipe.seed)
+    write_fast(recipe, school.student.graduate(), audio, output)
+    write_accurate(recipe, school.states, school.teacher, school.student.graduate(), audio, output)
 
 
-def write_fast(recipe: Recipe, network: Network, mixer: Mixer, output: Path) -> None:
+def write_fast(recipe: Recipe, network: Network, audio: np.ndarray, output: Path) -> None:
     _calibrate(network.classifier.decide, *recipe.calibration["fast"])
     cues, ahead = recipe.tracking["fast"], recipe.look_ahead_frames
     description = Description("fast", OUTPUTS, cues, HOPS_PER_FRAME, STEP_FRAMES, MAX_STEPS, ahead)
-    audio = _typical_audio(mixer, 80, recipe.seed)
     export(network, description, audio[:32], output / "fast.onnx")
     replay.write(output / "fast.onnx", audio, output / replay.SHIPPED.name)
 
 
-def write_accurate(recipe: Recipe, states: WhisperStates, head: TeacherHead, mixer: Mixer, output: Path) -> None:
-    _calibrate(head.decide, *recipe.calibration["accurate"])
+def write_accurate(
+    recipe: Recipe, states: WhisperStates, head: TeacherHead, fast: Network, audio: np.ndarray, output: Path
+) -> None:
+    for layer in (head.decide, fast.classifier.decide):
+        _calibrate(layer, *recipe.calibration["accurate"])
     cues, ahead = recipe.tracking["accurate"], accurate.LOOK_AHEAD_FRAMES
     description = Description("accurate", OUTPUTS, cues, HOPS_PER_FRAME, accurate.STEP_FRAMES, 1, ahead)
-    audio = _typical_audio(mixer, 3, recipe.seed)
-    export(accurate.Sliding(states, head), description, audio, output / "accurate.onnx", fixed_scales=False)
+    network = accurate.Sliding(states, head, fast, recipe.look_ahead_frames)
+    export(network, description, audio[:3], output / "accurate.onnx", fixed_scales=False)
 
 
 @torch.no_grad()

@@ -17,8 +17,12 @@ def pretrained_encoder(name: str) -> Any:
 
 def convolved(whisper: Any, mel: Tensor) -> Tensor:
     """The input of Whisper's first layer, at 20 ms frames, for audio of any length up to 30 s."""
-    x = functional.gelu(whisper.conv2(functional.gelu(whisper.conv1(mel.transpose(1, 2))))).transpose(1, 2)
-    return x + whisper.embed_positions.weight[: x.shape[1]]
+    x = functional.pad(functional.gelu(whisper.conv1(mel.transpose(1, 2))), (1, 1)).transpose(1, 2)
+    # The second convolution as a matrix product, which int8 makes a quarter of the size.
+    taps = torch.cat([x[:, 0:-2:2], x[:, 1:-1:2], x[:, 2::2]], dim=2)
+    kernel = whisper.conv2.weight.permute(2, 1, 0).reshape(-1, whisper.conv2.out_channels)
+    frames = int(x.shape[1]) // 2 - 1  # a plain number, so that an export keeps only these positions
+    return functional.gelu(taps @ kernel + whisper.conv2.bias) + whisper.embed_positions.weight[:frames]
 
 
 def attention_heads(projection: Tensor, heads: int) -> Tensor:

@@ -15,7 +15,13 @@ from streamlaugh.training import export
 from streamlaugh.training.opened import OpenedModel
 
 RECIPE = Path(__file__).parents[2] / "models" / "recipe.toml"
-TINY = {"shard_size": 20, "shards": [1, 1], "teacher_steps": [10, 40], "student_steps": 170}
+TINY = """shard_size = 20
+rounds = [
+    { shards = 1, teacher_steps = 10, student_steps = 0 },
+    { shards = 1, teacher_steps = 40, student_steps = 20 },
+    { shards = 0, teacher_steps = 40, student_steps = 160 },
+]
+"""
 
 
 def train(*arguments):
@@ -25,9 +31,7 @@ def train(*arguments):
 @pytest.fixture(scope="module")
 def built(clips_folder, tmp_path_factory):
     folder, text = tmp_path_factory.mktemp("built"), RECIPE.read_text()
-    for name, value in TINY.items():
-        text = re.sub(rf"(?m)^{name} = .*", f"{name} = {value}", text)
-    (folder / "tiny.toml").write_text(text)
+    (folder / "tiny.toml").write_text(TINY + re.sub(r"(?ms)^shard_size = .*?$|^rounds = .*?^]", "", text))
     result = train(clips_folder, "--build", folder / "tiny.toml", "--output", folder)
     assert result.exit_code == 0, result.output
     return folder
