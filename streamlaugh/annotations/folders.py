@@ -4,17 +4,18 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
 
 from streamlaugh.annotations.formats import Entry
 from streamlaugh.annotations.labels import READERS, Label, read_entries, to_labels, write_labels
-from streamlaugh.annotations.speakers import FILE_NAME, Cast, Speaker, read_casts, write_casts
+from streamlaugh.annotations.speakers import FILE_NAME, Cast, Speaker, folded, read_casts, write_casts
 from streamlaugh.audio.files import AudioFile, find_media
 from streamlaugh.errors import LabelError
 
 MAX_DEPTH = 50  # of folders
 GUESSED_LENGTHS = (".aac", ".mp2", ".mp3")  # these may have no header, and FFmpeg then goes by the first bit rate
+OPUS_RATE = 48_000
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,10 @@ class Names:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = set(names)
+        self._claims: dict[str, PurePosixPath] = {}
         self._by_stem = defaultdict(list)
         for name in self._names:
-            self._by_stem[name.rpartition("/")[2].casefold()].append(name)
+            self._by_stem[folded(name.rpartition("/")[2])].append(name)
 
     def find(self, text: str) -> str | None:
         path = _as_text(text).replace("\\", "/")
@@ -48,16 +50,24 @@ class Names:
             tails = ("/".join(parts[first:]) for first in range(-min(len(parts), MAX_DEPTH), 0))
             if name := next((tail for tail in tails if tail in self._names), None):
                 return name
-            if len(namesakes := self._by_stem.get(parts[-1].casefold(), [])) == 1:
+            if len(namesakes := self._by_stem.get(folded(parts[-1]), [])) == 1:
                 return namesakes[0]
         return None
+
+    def claim(self, text: str, where: str) -> str | None:
+        """As `find`, but files of one name in two folders must not pass for one recording."""
+        if name := self.find(text):
+            path = PurePosixPath(text.replace("\\", "/"))
+            if (first := self._claims.setdefault(name, path)).parent != path.parent:
+                raise LabelError(f"{where}: {first} and {path} would both be the recording {name}; keep one of them")
+        return name
 
 
 def labelled_recordings(folder: str | os.PathLike[str]) -> list[LabelledRecording]:
     """Every recording in and under a folder, by name. Each must have labels, and they must fit it."""
     folder = Path(folder)
     audio, label_files = audio_files(folder), find_label_files(folder)
-    casts, recordings = read_casts(folder), []
+    casts, recordings = find_casts(folder, audio), []
     for name, path in audio.items():
         if name not in label_files:
             raise LabelError(
@@ -65,8 +75,7 @@ def labelled_recordings(folder: str | os.PathLike[str]) -> list[LabelledRecordin
                 f"give {path.stem}.csv just the line start,end,label"
             )
         entries = read_entries(only_label_file(label_files[name]))
-        cast = casts.get(name + path.suffix) or casts[name]
-        recordings.append(to_recording(name, path, measure(path), entries, cast))
+        recordings.append(to_recording(name, path, measure(path), entries, casts[name]))
     return recordings
 
 
@@ -83,9 +92,9 @@ def link_recordings(recordings: Sequence[LabelledRecording], folder: Path, *, la
 
 
 def to_recording(name: str, audio: Path, duration_s: float, entries: list[Entry], cast: Cast) -> LabelledRecording:
-    labels = to_labels(entries, duration_s)
     for entry in entries:
         cast.learn(entry.where, entry.details)
+    labels = [replace(each, speaker=cast.spelling(each.speaker)) for each in to_labels(entries, duration_s)]
     speakers = {label.speaker: Speaker() for label in labels if label.speaker} | cast.speakers
     return LabelledRecording(name, audio, duration_s, labels, cast.conversation or name, speakers)
 
@@ -103,11 +112,33 @@ def audio_files(folder: Path) -> dict[str, Path]:
 
 
 def find_label_files(folder: Path) -> dict[str, list[Path]]:
-    files = defaultdict(list)
-    for path in sorted(folder.rglob("[!.]*")):
-        if path.suffix.lower() in READERS and path != folder / FILE_NAME:
-            files[_name(path, folder)].append(path)
+    """They are sought as recordings are: through links to folders, and not in hidden ones."""
+    files, visited = defaultdict(list), set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(parent, name) for name in sorted(names) if name != FILE_NAME and not name.startswith(".")):
+            if path.suffix.lower() in READERS:
+                files[_name(path, folder)].append(path)
     return dict(files)
+
+
+def find_casts(folder: Path, recordings: Iterable[str]) -> defaultdict[str, Cast]:
+    """Each recording's cast, from the nearest table of speakers above it that names it."""
+    under = defaultdict(list)
+    for name in recordings:
+        for parent in PurePosixPath(name).parents:
+            under[parent].append(PurePosixPath(name).relative_to(parent).as_posix())
+    casts: defaultdict[str, Cast] = defaultdict(Cast)
+    for parent in sorted(under):
+        names, table = Names(under[parent]), read_casts(folder / parent)
+        for text, cast in table.items():
+            if (found := names.find(text)) and (found == text or found not in table):
+                casts[(parent / found).as_posix()] = cast
+    return casts
 
 
 def only_label_file(paths: list[Path]) -> Path:
@@ -122,7 +153,13 @@ def measure(audio: Path) -> float:
     """A recording's length in seconds."""
     with AudioFile(audio) as file:
         declared_s = None if audio.suffix.lower() in GUESSED_LENGTHS else file.duration_s
-        return declared_s or sum(map(len, file)) / file.sample_rate
+        if not declared_s:
+            return sum(map(len, file)) / file.sample_rate
+    with audio.open("rb") as start:
+        head = start.read(40)
+    if head[28:36] == b"OpusHead":  # FFmpeg's length includes the pre-skip, which is never heard (RFC 7845)
+        return (round(declared_s * OPUS_RATE) - int.from_bytes(head[38:], "little")) / OPUS_RATE
+    return declared_s
 
 
 def _name(path: Path, folder: Path) -> str:

@@ -42,7 +42,7 @@ def import_corpus(
         options.note(f"{count} {change}")
 
     for recording in recordings:
-        if recording.name + ".csv" == FILE_NAME:
+        if recording.audio.with_suffix(".csv").name == FILE_NAME:
             raise LabelError(f"{FILE_NAME} is kept for the table of speakers; rename {recording.audio.name}")
         for path in (recording.audio, recording.audio.with_suffix(".csv")):
             if path.exists() and not overwrite:
@@ -56,7 +56,7 @@ def import_corpus(
         write_labels(recording.audio.with_suffix(".csv"), recording.labels)
         if len(item.audio) > 1:
             _join(item.audio, recording.audio, mix=not options.close_microphones)
-        elif not (recording.audio.exists() and recording.audio.samefile(item.audio[0])):
+        elif recording.audio.is_symlink() or not (recording.audio.exists() and recording.audio.samefile(item.audio[0])):
             (_link if link else _copy)(item.audio[0], recording.audio)
     return recordings
 
@@ -112,8 +112,9 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _link(source: Path, target: Path) -> None:
+    real = source.resolve()  # first, since the source may itself be this link
     target.unlink(missing_ok=True)
-    target.symlink_to(source.resolve())
+    target.symlink_to(real)
 
 
 def _join(sources: list[Path], target: Path, mix: bool) -> None:

@@ -68,7 +68,7 @@ def to_label(entry: Entry, duration_s: float = math.inf) -> Label:
             "check that the times are seconds and belong to this recording"
         )
     # A tier is named either for what it marks or for who is heard. Without tiers, people write "Ann: laughter".
-    who, _, what = entry.text.rpartition(": ")
+    who, _, what = entry.text.rpartition(":")
     who, name = (who.strip(), class_name(what)) if _known_class(what) else ("", class_name(entry.text))
     tier_class = _known_class(entry.tier or "")
     if tier_class and not _known_class(name):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from streamlaugh.annotations.formats.table import read_table, write_table
 from streamlaugh.errors import LabelError
@@ -27,11 +28,16 @@ class Cast:
 
     conversation: str | None = None
     speakers: dict[str, Speaker] = field(default_factory=dict)
+    _spellings: dict[str, str] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def spelling(self, name: str | None) -> str | None:
+        """A speaker's name as it was first written, whatever its letter case now."""
+        return name and self._spellings.setdefault(folded(name), name)
 
     def learn(self, where: str, details: Mapping[str, str]) -> None:
         """Take in a row's conversation, speaker, sex, role and channel, any of which may be missing."""
         self.conversation = details.get("conversation") or self.conversation
-        if not (name := details.get("speaker")):
+        if not (name := self.spelling(details.get("speaker"))):
             return
         known, sex, channel = self.speakers.get(name, Speaker()), details.get("sex", "").lower(), details.get("channel")
         if channel and not (channel.isdecimal() and len(channel) < 4):
@@ -41,6 +47,11 @@ class Cast:
             details.get("role", "").lower() or known.role,
             int(channel) if channel else known.channel,
         )
+
+
+def folded(name: str) -> str:
+    """The same for names that differ only in letter case, or in how their accents are encoded."""
+    return normalize("NFKC", name).casefold()
 
 
 def read_casts(folder: Path) -> defaultdict[str, Cast]:

@@ -121,12 +121,17 @@ def test_svc(tmp_path):
     for name in ("S0001", "S0002"):
         sound(tmp_path / "svc" / "data" / f"{name}.wav", 11)
     header = "Sample,original_spk,gender,original_time,type_voc,start_voc,end_voc\n"
-    rows = "S0001,one,F,20.5,filler,1.5,2,laughter,4,5.25\nS0002,two,M,3,filler,6,7,,,\nS0003,two,M,9,filler,1,2\n"
+    rows = (
+        "S0001,F01-C,Female,20.5,filler,1.5,2,laughter,4,5.25\n"
+        "S0002,F01-R,Male,3,filler,6,7,,,\n"
+        "S0003,F02-C,Male,9,filler,1,2\n"
+    )
     (tmp_path / "svc" / "labels.txt").write_text(header + rows)
     assert "such as S0003" in run("svc", tmp_path / "svc", tmp_path / "out", "--link").stderr
     first, second = labelled_recordings(tmp_path / "out")
-    assert first.labels == [Label(1.5, 2, "filler", "one"), Label(4, 5.25, "laughter", "one")]
-    assert second.speakers == {"two": Speaker("male")} and second.audio.is_symlink()
+    assert first.labels == [Label(1.5, 2, "filler", "F01-C"), Label(4, 5.25, "laughter", "F01-C")]
+    assert second.speakers == {"F01-R": Speaker("male", "receiver")} and second.audio.is_symlink()
+    assert first.conversation == second.conversation == "F01" and first.speakers["F01-C"].role == "caller"
     (tmp_path / "svc" / "labels.txt").write_text(header + "S0001,one,F,20.5,filler,1.5\n")
     assert "labels.txt, line 2: expected four" in run("svc", tmp_path / "svc", tmp_path / "other", fails=True).stderr
 
@@ -139,6 +144,8 @@ def test_vocalsound_labels_the_audible_part(tmp_path):
     assert "m0004_0_cough.wav: it is silent" in run("vocalsound", tmp_path / "vs", tmp_path / "out").stderr
     (clip,) = labelled_recordings(tmp_path / "out")
     assert (clip.labels, clip.speakers) == ([Label(1, 1.5, "laughter", "f0003")], {"f0003": Speaker("female")})
+    (tmp_path / "meta").mkdir()
+    assert "recordings 1" in run("vocalsound", tmp_path / "meta", tmp_path / "other", "--audio", clips).stdout
 
 
 def test_own_labels_are_renamed_and_points_are_ignored(mine, tmp_path):
@@ -217,3 +224,57 @@ def test_a_variable_rate_file_with_no_header_is_measured_by_decoding(tmp_path):
         file.mux([*stream.encode(frame), *stream.encode(None)])
     (tmp_path / "a.csv").write_text("start,end,label\n9,10,laughter\n")
     assert labelled_recordings(tmp_path)[0].duration_s == pytest.approx(10, abs=0.2)
+
+
+def test_an_opus_file_is_as_long_as_it_plays(tmp_path):
+    sound(tmp_path / "a.opus", 1.25, rate=16000, format="OGG", subtype="OPUS")
+    (tmp_path / "a.csv").write_text("start,end,label\n")
+    assert labelled_recordings(tmp_path)[0].duration_s == 1.25
+
+
+def test_imports_gathered_in_one_folder_keep_their_speakers(icsi, mine, tmp_path):
+    run("icsi", icsi, tmp_path / "data" / "icsi")
+    run("labels", mine, tmp_path / "elsewhere")
+    (tmp_path / "data" / "linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "data" / "loop").symlink_to(tmp_path / "data")
+    meeting, call = labelled_recordings(tmp_path / "data")
+    assert (meeting.conversation, meeting.speakers["me001"].sex) == ("Bxx001", "male")
+    assert call.name == "linked/day 1/call.v2" and call.labels
+
+
+@pytest.mark.parametrize("name", ["day 1/call.v2", "Call.V2", "call.v2.wav", "C:\\calls\\day 1\\call.v2.wav"])
+def test_a_table_of_speakers_as_people_type_it(mine, tmp_path, name):
+    (mine / "day 1" / "call.v2.txt").write_text("1\t2\tANN: laugh\n")
+    (mine / "speakers.csv").write_text(f"recording,conversation,speaker,sex\n{name},monday,Ann,f\ngone,friday,Bo,m\n")
+    run("labels", mine, tmp_path / "out")
+    for (call,) in map(labelled_recordings, (mine, tmp_path / "out")):
+        assert (call.conversation, call.speakers) == ("monday", {"Ann": Speaker("female")})
+        assert call.labels == [Label(1, 2, "laughter", "Ann")]
+
+
+def test_a_row_for_a_removed_recording_does_not_go_to_its_namesake(mine):
+    (mine / "speakers.csv").write_text("recording,speaker\nday 1/call.v2,Ann\nday 2/call.v2,Bo\n")
+    assert list(labelled_recordings(mine)[0].speakers) == ["Ann"]
+
+
+def test_labels_of_a_missing_recording_do_not_go_to_its_namesake(mine, tmp_path):
+    (table := mine / "all.csv").write_text("file,start,end,label\nday 1/call.v2,1,2,laugh\nday 2/call.v2,3,4,laugh\n")
+    assert "line 3: day 1/call.v2 and day 2/call.v2 would" in run("labels", table, tmp_path / "out", fails=True).stderr
+
+
+def test_a_folder_with_one_table_for_all_is_explained(mine, tmp_path):
+    (mine / "day 1" / "call.v2.txt").rename(mine / "all.txt")
+    assert "give as SOURCE one table" in run("labels", mine, tmp_path / "out", fails=True).stderr
+
+
+def test_hidden_folders_hold_no_labels(mine, tmp_path):
+    shutil.copytree(mine / "day 1", mine / ".backup")
+    assert "recordings 1" in run("labels", mine, tmp_path / "out").stdout
+
+
+def test_importing_again_without_links_makes_copies(mine, tmp_path):
+    run("labels", mine, tmp_path / "out", "--link")
+    run("labels", mine, tmp_path / "out", "--link", "--overwrite")
+    run("labels", mine, tmp_path / "out", "--overwrite")
+    shutil.rmtree(mine)
+    assert labelled_recordings(tmp_path / "out")[0].duration_s == 8

@@ -73,6 +73,7 @@ def test_tables_as_people_save_them(tmp_path, way):
         ("start,end,label\n#DIV/0!,2,laughter\n", "line 2: '#DIV/0!' is not a time"),
         ("start,end,label\nnan,2,laughter\n", "line 2: 'nan' is not a time"),
         ("start,end,label\n1,1e999,laughter\n", "line 2: '1e999' is not a time"),
+        ("start,end,label\n1,1e308,laughter\n", "line 2: '1e308' is not a time"),
         ("start,end,label\n1,1:75,laughter\n", "line 2: '1:75' is not a time"),
         ("start,end,label\n1,,laughter\n", "line 2: there is no end time"),
         ("start,end,label\n1,5,2,5,laughter\n", "line 2: more cells than the header"),
@@ -140,6 +141,16 @@ def test_audacity(tmp_path):
     assert read_labels(saved(tmp_path, "a.txt", SAVED["tabs"].encode("utf-16"))) == LABELS
     with pytest.raises(LabelError, match=r"a\.txt, line 2: '#REF!' is not a time"):
         read_labels(saved(tmp_path, "a.txt", "1\t2\tlaugh\n#REF!\t4\tlaugh\n"))
+
+
+@pytest.mark.parametrize("line", ["1\t2\tBo:laugh", "1\t2\tBo:\xa0laugh", " 1 \t\t2\t Bo: laugh", "1  2 Bo: laugh\t"])
+def test_audacity_lines_as_people_type_them(tmp_path, line):
+    assert read_labels(saved(tmp_path, "a.txt", line)) == [Label(1, 2, "laughter", "Bo")]
+
+
+def test_a_space_in_a_time_does_not_make_two_times_of_it(tmp_path):
+    with pytest.raises(LabelError, match="line 1: '1 234,5' is not a time"):
+        read_labels(saved(tmp_path, "a.txt", "1 234,5\t1 236\tlaugh\n"))
 
 
 def test_other_and_oversized_files_are_refused(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """The SSPNet Vocalization Corpus: data/NAME.wav, and a row for each clip in labels.txt.
 
 A row is Sample, original_spk, gender and original_time, and then a type, a start and an end for each vocalisation.
+A speaker is named for the call and the role: F19-C is the caller in call F19, and F19-R its receiver.
 """
 
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from streamlaugh.annotations.formats.times import TimeReader
 from streamlaugh.annotations.speakers import Cast
 from streamlaugh.audio.files import find_media
 from streamlaugh.errors import LabelError
+
+ROLES = {"C": "caller", "R": "receiver"}
 
 
 def read(source: Path, options: Options) -> Iterator[Item]:
@@ -29,8 +32,9 @@ def read(source: Path, options: Options) -> Iterator[Item]:
         if len(cells) < 4 or len(cells) % 3 != 1:
             raise LabelError(f"{where}: expected four cells and then threes (type, start, end), not {len(cells)}")
         name, speaker, sex = cells[:3]
-        cast = Cast()
-        cast.learn(where, {"speaker": speaker, "sex": sex})
+        call, _, side = speaker.rpartition("-")
+        cast = Cast(call if side in ROLES else None)
+        cast.learn(where, {"speaker": speaker, "sex": sex, "role": ROLES.get(side, "")})
         entries = [
             Entry(where, read_time(start, where), read_time(end, where), kind, details={"speaker": speaker})
             for kind, start, end in zip(cells[4::3], cells[5::3], cells[6::3], strict=True)

@@ -19,9 +19,10 @@ AUDIBLE_DB = 30  # below the loudest 10 ms
 
 def read(source: Path, options: Options) -> Iterator[Item]:
     # In reverse, so that audio_16k wins over the same clips in audio_44k.
-    clips = {path.stem: (path, name) for path in find_media([source])[::-1] if (name := NAME.fullmatch(path.stem))}
+    folder = options.audio or source
+    clips = {path.stem: (path, name) for path in find_media([folder])[::-1] if (name := NAME.fullmatch(path.stem))}
     if not clips:
-        raise LabelError(f"{source}: no clips named like f0003_0_laughter.wav here")
+        raise LabelError(f"{folder}: no clips named like f0003_0_laughter.wav here")
     for path, name in map(clips.__getitem__, sorted(clips)):
         try:
             start_s, end_s = _audible_part(path)

@@ -1,5 +1,6 @@
 """Audacity's label tracks: start, end and text on each line, with tabs between and no header."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,5 +18,6 @@ def read(path: Path) -> Iterator[Entry]:
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip() and not line.startswith(("\\", "# ")):  # a backslash gives the previous label's frequencies
             where = f"{path}, line {number}"
-            start, end, label = (cell.strip().strip('"') for cell in [*line.split(maxsplit=2), "", ""][:3])
+            cells = re.split(r"\t\s*" if "\t" in line.strip() else r"\s+", line.strip(), maxsplit=2)
+            start, end, label = (cell.strip().strip('"') for cell in [*cells, "", ""][:3])
             yield Entry(where, read_time(start, where), read_time(end, where), label)

@@ -1,9 +1,10 @@
 """Times as people write them."""
 
-import math
 import re
 
 from streamlaugh.errors import LabelError
+
+MAX_TIME = 1e9  # far past any recording, and small enough to count frames in
 
 _CLOCK = re.compile(r"(?:(\d{1,4}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]\d(?:\.\d*)?)")
 _NUMBER = re.compile(r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)\s*(ms|s|secs?|seconds?)?")
@@ -19,7 +20,7 @@ class TimeReader:
         written = text.strip().lower().replace(",", ".")
         if clock := _CLOCK.fullmatch(written):
             seconds = round(int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3]), 9)
-        elif (number := _NUMBER.fullmatch(written)) and math.isfinite(float(number[1])):
+        elif (number := _NUMBER.fullmatch(written)) and abs(float(number[1])) <= MAX_TIME:
             seconds = float(number[1]) / (per_second if not number[2] else 1000 if number[2] == "ms" else 1)
         else:
             raise LabelError(f"{where}: {text[:40]!r} is not a time; write seconds (62.5) or minutes:seconds (1:02.5)")
