@@ -163,6 +163,8 @@ def _check(
         raise click.UsageError("one cue is scored at a time")
     if (given["sweep"] and not models) or (given["threshold"] is not None and not (models or commands)):
         raise click.UsageError("--sweep and --threshold need a --model: detections in a file are scored as they are")
+    if given["channels"] != "mix" and not (models or commands):
+        raise click.UsageError("--channels needs a --model: detections in a file are scored as they are")
     for wanted, what, module in ((plots, "--plots", "matplotlib"), (len(names) > 1, "comparing systems", "scipy")):
         if wanted and not find_spec(module):
             raise click.ClickException(f"{what} needs {module}: pip install 'streamlaugh[analysis]'")
@@ -170,8 +172,14 @@ def _check(
         raise click.ClickException(f"{errors}: its folder is missing or cannot be written to")
     if plots:
         plots.mkdir(parents=True, exist_ok=True)
-    if errors and errors.exists() and not errors.read_bytes().startswith(",".join(ERROR_COLUMNS).encode() + b"\n"):
+    if errors and errors.exists() and not _is_list_of_errors(errors):
         raise click.ClickException(f"{errors} is already there, and is not a list of errors; choose another name")
+
+
+def _is_list_of_errors(path: Path) -> bool:
+    """An empty file passes too, such as mktemp makes."""
+    header = ",".join(ERROR_COLUMNS).encode() + b"\n"
+    return path.is_file() and (not path.stat().st_size or path.read_bytes().startswith(header))
 
 
 def _check_research(published: tuple[str, ...], given: dict) -> None:

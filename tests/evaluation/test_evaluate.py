@@ -190,12 +190,30 @@ END = '{"type": "laughter.end", "stream": "call0.flac", "id": 1, "start_s": 0, "
         (START, "this start has no end"),
         (END.replace("call0", "other"), "no labelled recording is called 'other.flac'"),
         (END.replace('"start_s": 0', '"start_s": 900'), "it starts at 900 s, but call0 lasts 60.00 s"),
+        (END + END.replace("call0", "day2/call0"), "line 2: call0.flac and day2/call0.flac would both be"),
         ('{"type": "error", "stream": "call1.flac", "message": "truncated"}', "detection failed"),
     ],
 )
 def test_broken_detections_never_look_like_misses(calls, tmp_path, text, message):
     (path := tmp_path / "events.jsonl").write_text(text)
     assert message in run(calls, "--detections", path, fails=True).stderr
+
+
+def test_a_score_is_not_taken_for_a_peaks_time(calls, tmp_path):
+    (path := tmp_path / "found.csv").write_text("file,start,end,peak\ncall0,0,2,2.001\ncall0,30,33,0.93\n")
+    assert "line 3: the peak, 0.93, must be a time" in run(calls, "--detections", path, fails=True).stderr
+
+
+def test_a_folder_with_nothing_to_read_is_not_a_tool_that_found_nothing(calls, tmp_path):
+    (tmp_path / "call0.jsonl").write_text(START + END)
+    assert "no label files here" in run(calls, "--detections", tmp_path, fails=True).stderr
+
+
+def test_errors_may_go_to_an_empty_file_or_an_earlier_list(calls, found, tmp_path):
+    (path := tmp_path / "errors.csv").touch()
+    for _ in range(2):
+        run(calls, "--detections", found, "--errors", path, "--bootstrap", 0)
+        assert path.read_text().count("miss,") == 4
 
 
 @pytest.fixture(scope="module")
@@ -218,6 +236,7 @@ def test_slips_are_pointed_out(calls, found):
     assert "no speaker, sex or role is called 'nobody'" in run(calls, "--side", "nobody", fails=True).stderr
     assert "nothing is labelled filler" in run(calls, "--detections", found, "--cue", "filler").stderr
     assert "need a --model" in run(calls, "--detections", found, "--threshold", 0.3, fails=True).stderr
+    assert "needs a --model" in run(calls, "--detections", found, "--channels", 1, fails=True).stderr
     assert "not a list of errors" in run(calls, "--errors", calls / "call0.csv", fails=True).stderr
 
 

@@ -1,7 +1,6 @@
 """Another tool's detections: events as JSON lines, one table for all recordings, or a folder of label files."""
 
 import json
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -11,10 +10,12 @@ from streamlaugh.analysis.evaluation.detections import Detection
 from streamlaugh.annotations.folders import LabelledRecording, Names, find_label_files, only_label_file
 from streamlaugh.annotations.formats import Entry
 from streamlaugh.annotations.formats.source import read_text
+from streamlaugh.annotations.formats.times import MAX_TIME
 from streamlaugh.annotations.labels import READERS, read_entries, to_label
 from streamlaugh.errors import LabelError
 
 OVERRUN_S = 1.0  # tools that work in long frames pad the last one
+ROUNDING_S = 0.1  # may put a peak just outside its span
 
 Found = tuple[str, str, Detection | str]  # where it is written, the recording, and a detection or the tool's fault
 
@@ -26,7 +27,7 @@ def read_detections(
     durations = {recording.name: recording.duration_s for recording in recordings}
     names, detections, strangers = Names(durations), defaultdict(list), []
     for where, stream, found in _read(path, cue):
-        if not (name := names.find(stream)):
+        if not (name := names.claim(stream, where)):
             strangers.append(f"{where}: no labelled recording is called {stream!r}")
         elif isinstance(found, str):
             raise LabelError(f"{where}: detection failed here, so its events are not whole: {found!r}")
@@ -46,6 +47,8 @@ def read_detections(
 def _read(path: Path, cue: str) -> Iterator[Found]:
     if path.is_dir():
         files = {name + paths[0].suffix: only_label_file(paths) for name, paths in find_label_files(path).items()}
+        if not files:
+            raise LabelError(f"{path}: no label files here; give a file of events by its own name")
     elif path.suffix.lower() in READERS and not read_text(path).lstrip().startswith("{"):
         files = {path.name: path}
     else:
@@ -59,6 +62,8 @@ def _read(path: Path, cue: str) -> Iterator[Found]:
 def _from_entry(entry: Entry, cue: str) -> Detection:
     label = to_label(replace(entry, text=entry.text or cue))
     peak_s = float(entry.details.get("peak", (label.start_s + label.end_s) / 2))
+    if not label.start_s - ROUNDING_S <= peak_s <= label.end_s + ROUNDING_S:
+        raise LabelError(f"{entry.where}: the peak, {peak_s:g}, must be a time from its start to its end, not a score")
     announced_s = float(entry.details["emitted"]) if "emitted" in entry.details else None
     return Detection(label.start_s, peak_s, label.end_s, announced_s, label.label)
 
@@ -87,6 +92,6 @@ def _read_events(path: Path) -> Iterator[Found]:
 
 
 def _seconds(value: float) -> float:
-    if not math.isfinite(value) or abs(value) > 1e9:
+    if not abs(value) <= MAX_TIME:
         raise ValueError(f"{value} is not a time")
     return value

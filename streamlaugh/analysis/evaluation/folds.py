@@ -4,12 +4,12 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from unicodedata import normalize
 
 from streamlaugh.analysis.evaluation.detections import Detection
 from streamlaugh.analysis.evaluation.matching import Rules
 from streamlaugh.analysis.evaluation.scoring import DEFAULT_RULES, Detections, score
 from streamlaugh.annotations.folders import LabelledRecording
+from streamlaugh.annotations.speakers import folded
 from streamlaugh.errors import SettingError
 
 Recordings = list[LabelledRecording]
@@ -79,9 +79,7 @@ def independent_groups(recordings: Sequence[LabelledRecording]) -> list[Recordin
 
     for recording in recordings:
         for speaker in {*recording.speakers, *(label.speaker for label in recording.labels if label.speaker)}:
-            parents[root(("speaker", normalize("NFKC", speaker).casefold()))] = root(
-                ("conversation", recording.conversation)
-            )
+            parents[root(("speaker", folded(speaker)))] = root(("conversation", recording.conversation))
     groups = defaultdict(list)
     for recording in recordings:
         groups[root(("conversation", recording.conversation))].append(recording)
