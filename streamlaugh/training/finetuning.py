@@ -1,8 +1,10 @@
 """Adapting the shipped fast model's classifier to a user's own labelled recordings."""
 
+import os
 import random
+import sys
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +14,7 @@ import torch
 from torch import Tensor
 
 from streamlaugh.analysis.evaluation.matching import Rules
+from streamlaugh.analysis.evaluation.results import check_labels
 from streamlaugh.analysis.evaluation.running import run_model
 from streamlaugh.analysis.evaluation.scoring import score
 from streamlaugh.annotations.folders import LabelledRecording, labelled_recordings
@@ -19,6 +22,7 @@ from streamlaugh.annotations.labels import IGNORE
 from streamlaugh.audio.files import read_audio
 from streamlaugh.detection.model import SHIPPED, Description, Model
 from streamlaugh.errors import LabelError, SettingError
+from streamlaugh.terminal import printable
 from streamlaugh.training import replay
 from streamlaugh.training.clips import UNKNOWN
 from streamlaugh.training.export import save
@@ -28,6 +32,7 @@ from streamlaugh.training.opened import OpenedModel
 
 MIN_LABELS = 10  # of a cue, for it to be learned
 HELD_OUT = 0.2  # of the conversations for the test, and as many again for the threshold
+SHUFFLES = 100  # in search of a split with every cue on both sides
 STEPS, BATCH, EXCERPT_FRAMES = 400, 8, 160
 REPLAY_WEIGHT = 5  # against the user's half of a batch
 THRESHOLDS = np.arange(0.2, 0.81, 0.05).round(2).tolist()
@@ -49,14 +54,11 @@ class Result:
 
 def fine_tune(folder: Path, output: Path, *, seed: int = 0) -> list[Result]:
     """Learns each cue that has enough labels; the others stay as they were."""
-    if output.is_dir() or not output.parent.is_dir():
-        raise SettingError(f"{output}: not a file in a folder that exists")
+    if output.is_dir() or not (output.parent.is_dir() and os.access(output.parent, os.W_OK)):
+        raise SettingError(f"{output}: not a file in a folder that exists and can be written to")
     shipped, recordings = OpenedModel(SHIPPED["fast"]), labelled_recordings(folder)
     old = shipped.model.description
-    counts = {cue: _count(recordings, [cue]) for cue in old.cues}
-    if not (cues := [cue for cue in counts if counts[cue] >= MIN_LABELS]):
-        found = ", ".join(f"{count} {cue}" for cue, count in counts.items())
-        raise LabelError(f"{folder}: too few labels: found {found}, and a cue needs at least {MIN_LABELS}")
+    cues = _learnable(folder, recordings, list(old.cues))
     train, dev, test = _split(recordings, cues, seed)
 
     classifier = _adapted(shipped, train, cues, seed)
@@ -66,30 +68,62 @@ def fine_tune(folder: Path, output: Path, *, seed: int = 0) -> list[Result]:
         expected = classifier.from_start(shipped.embed(sample).float()).sigmoid().numpy()
     with tempfile.TemporaryDirectory() as scratch:
         save(graph, old, draft := Path(scratch, "draft.onnx"), sample, expected)
-        chosen = {cue: replace(old.cues[cue], threshold=_best_threshold(Model(draft), dev, cue)) for cue in cues}
+        tuned, results = Model(draft), []
+        for cue in cues:
+            threshold = _best_threshold(tuned, dev, cue)
+            (before,), (after,) = _scores(shipped.model, test, cue, [None]), _scores(tuned, test, cue, [threshold])
+            results.append(Result(cue, [each.name for each in test], old.cues[cue].threshold, threshold, before, after))
+    # Last, so that a run that fails or is interrupted leaves no model, and replaces none.
+    chosen = {each.cue: replace(old.cues[each.cue], threshold=each.new_threshold) for each in results}
     save(graph, replace(old, name=output.stem, cues=old.cues | chosen), output, sample, expected)
+    return results
 
-    names, models = [each.name for each in test], (shipped.model, Model(output))
-    return [
-        Result(cue, names, old.cues[cue].threshold, new.threshold, *(_scores(m, test, cue, [None])[0] for m in models))
-        for cue, new in chosen.items()
-    ]
+
+def _learnable(folder: Path, recordings: Recordings, cues: Sequence[str]) -> list[str]:
+    """The cues with enough labels. Each of the others that has some gets a reason."""
+    counts, faults = {cue: _count(recordings, [cue]) for cue in cues}, {}
+    for cue, count in counts.items():
+        if count < MIN_LABELS:
+            faults[cue] = f"too few labels: found {count} {cue} with a start and an end, and a cue needs {MIN_LABELS}"
+        elif len({each.conversation for each in recordings if _count([each], [cue])}) < 2:
+            faults[cue] = f"all the {cue} is in one recording or conversation, so none can be held out: add another"
+    if len(faults) == len(cues):
+        others = Counter(label.label for each in recordings for label in each.labels if label.label not in cues)
+        names = [name for name, _ in others.most_common(6) if name not in (IGNORE, "speech")]
+        hint = f"; to make a cue of one of {names}, use `streamlaugh import --rename`" if names else ""
+        raise LabelError(f"{folder}: {faults[max(cues, key=counts.__getitem__)]}{hint}")
+    for cue in cues:
+        if cue not in faults:
+            check_labels(recordings, Rules(cue), _warn)
+        elif counts[cue]:
+            _warn(f"{cue} is not learned: {faults[cue]}")
+    return [cue for cue in cues if cue not in faults]
+
+
+def _warn(message: str) -> None:
+    print(f"Warning: {printable(message)}", file=sys.stderr)
 
 
 def _count(recordings: Recordings, cues: Sequence[str]) -> int:
-    return sum(label.label in cues for each in recordings for label in each.labels)
+    return sum(label.label in cues and label.end_s > label.start_s for each in recordings for label in each.labels)
 
 
 def _split(recordings: Recordings, cues: Sequence[str], seed: int) -> tuple[Recordings, Recordings, Recordings]:
-    """Whole conversations for training, for the threshold and for the test, each part with some labels."""
+    """Whole conversations for training, for the threshold and for the test. The first and last have every cue."""
     by_name = defaultdict(list)
     for recording in recordings:
         by_name[recording.conversation].append(recording)
-    conversations = list(by_name.values())
-    random.Random(seed).shuffle(conversations)
+    conversations, chance = list(by_name.values()), random.Random(seed)
+    for _ in range(SHUFFLES):
+        chance.shuffle(conversations)
+        train, dev, test = _deal(conversations, cues)
+        if all(_count(part, [cue]) for part in (train, test) for cue in cues):
+            return train, dev, test
+    raise LabelError(f"no held-out recordings can have {' and '.join(cues)}: label these cues in every recording")
+
+
+def _deal(conversations: list[Recordings], cues: Sequence[str]) -> tuple[Recordings, Recordings, Recordings]:
     labelled = [each for each in conversations if _count(each, cues)]
-    if len(labelled) < 2:
-        raise LabelError("all the labels are in one recording or conversation, so none can be held out: add another")
     train: Recordings = []
     dev: Recordings = []
     test: Recordings = []
@@ -121,9 +155,7 @@ def _adapted(shipped: OpenedModel, train: Recordings, cues: Sequence[str], seed:
     embeddings, remembered = torch.cat(parts), replay.read()
     marked = (labels == 1).any(dim=1).nonzero()[:, 0].numpy()
     if not len(marked):
-        raise LabelError(
-            f"the labels mark instants, or less than {model.frame_s:g} s each: give each a start and an end"
-        )
+        raise LabelError(f"the labels last less than {model.frame_s:g} s each; check that the times are seconds")
     original, classifier = shipped.classifier(), shipped.classifier()
 
     weights = torch.tensor([1.0, REPLAY_WEIGHT]).repeat_interleave(BATCH)[:, None, None]

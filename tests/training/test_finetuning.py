@@ -7,6 +7,8 @@ from click.testing import CliRunner
 
 from streamlaugh import Detector, End, detect
 from streamlaugh.cli import main
+from streamlaugh.errors import MediaError
+from streamlaugh.training import finetuning
 
 STARTS_S = (2, 6, 10, 14)
 
@@ -73,3 +75,57 @@ def test_a_model_that_is_there_is_kept(tmp_path):
     (tmp_path / "mine.onnx").write_text("last week's")
     assert "already there" in train(tmp_path, tmp_path / "mine.onnx").output
     assert (tmp_path / "mine.onnx").read_text() == "last week's"
+
+
+@pytest.fixture
+def takes(tmp_path, monkeypatch):
+    """Short recordings, given each one's labels, for a training that is over at once."""
+    monkeypatch.setattr(finetuning, "STEPS", 1)
+
+    def write(*labels):
+        for index, rows in enumerate(labels):
+            soundfile.write(tmp_path / f"take{index}.wav", np.random.default_rng(index).normal(0, 0.01, 32000), 16000)
+            (tmp_path / f"take{index}.csv").write_text("start,end,label\n" + rows)
+        return tmp_path
+
+    return write
+
+
+LAUGHS, FILLERS = "0.2,0.6,laugh\n" * 10, "1.2,1.6,filler\n" * 10
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["1,1,laugh\n" * 10] * 2, "found 0 laughter with a start and an end"),
+        (["1,2,haha\n" * 10] * 2, "one of ['haha'], use `streamlaugh import --rename`"),
+        ([LAUGHS, LAUGHS, FILLERS, FILLERS], "label these cues in every recording"),
+    ],
+)
+def test_a_refusal_says_what_to_change(takes, labels, message):
+    folder = takes(*labels)
+    assert message in train(folder, folder / "mine.onnx").stderr
+
+
+def test_labels_that_are_not_learned_are_pointed_out(takes):
+    folder = takes(LAUGHS + FILLERS, LAUGHS + "1,2,speech-laugh\n")
+    result = train(folder, folder / "mine.onnx")
+    assert result.exit_code == 0 and "filler" not in result.stdout
+    assert "filler is not learned" in result.stderr and "['speech-laugh'] do not count as laughter" in result.stderr
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_every_cue_is_both_learned_and_tested(takes, seed):
+    folder = takes(LAUGHS + FILLERS, LAUGHS + FILLERS, LAUGHS, LAUGHS)
+    results = finetuning.fine_tune(folder, folder / "mine.onnx", seed=seed)
+    assert {each.cue: each.after["events"] for each in results} == {"laughter": 1, "filler": 1}
+
+
+def test_a_run_that_fails_on_a_held_out_recording_replaces_no_model(takes):
+    folder = takes(LAUGHS, LAUGHS)
+    (held_out,) = finetuning.fine_tune(folder, folder / "mine.onnx")[0].held_out
+    (folder / "mine.onnx").write_text("last week's")
+    (audio := folder / f"{held_out}.wav").write_bytes(audio.read_bytes()[:-999])
+    with pytest.raises(MediaError, match="truncated"):
+        finetuning.fine_tune(folder, folder / "mine.onnx")
+    assert (folder / "mine.onnx").read_text() == "last week's"
