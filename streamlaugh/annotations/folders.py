@@ -14,8 +14,8 @@ from streamlaugh.audio.files import AudioFile, find_media
 from streamlaugh.errors import LabelError
 
 MAX_DEPTH = 50  # of folders
-GUESSED_LENGTHS = (".aac", ".mp2", ".mp3")  # these may have no header, and FFmpeg then goes by the first bit rate
-OPUS_RATE = 48_000
+# FFmpeg guesses the length of the first three from a bit rate, and counts the lead-in of Opus, which is never heard.
+GUESSED_LENGTHS = (".aac", ".mp2", ".mp3", ".opus")
 
 
 @dataclass(frozen=True)
@@ -153,13 +153,7 @@ def measure(audio: Path) -> float:
     """A recording's length in seconds."""
     with AudioFile(audio) as file:
         declared_s = None if audio.suffix.lower() in GUESSED_LENGTHS else file.duration_s
-        if not declared_s:
-            return sum(map(len, file)) / file.sample_rate
-    with audio.open("rb") as start:
-        head = start.read(40)
-    if head[28:36] == b"OpusHead":  # FFmpeg's length includes the pre-skip, which is never heard (RFC 7845)
-        return (round(declared_s * OPUS_RATE) - int.from_bytes(head[38:], "little")) / OPUS_RATE
-    return declared_s
+        return declared_s or sum(map(len, file)) / file.sample_rate
 
 
 def _name(path: Path, folder: Path) -> str:

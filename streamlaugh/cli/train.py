@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from streamlaugh.cli.console import escape_unencodable
+from streamlaugh.terminal import printable
 from streamlaugh.training.research import recipes
 
 if TYPE_CHECKING:
@@ -77,7 +79,8 @@ def command(
 
 
 def _show(results: list["Result"], output: Path) -> None:
-    click.echo(f"Held out: {', '.join(results[0].held_out)}")
+    escape_unencodable()
+    click.echo(f"Held out: {printable(', '.join(results[0].held_out))}")
     for result in results:
         click.echo(f"\n{result.cue}, {result.before['events']} events")
         click.echo(f"{'':8}threshold  precision  recall     F1  false alarms an hour")
