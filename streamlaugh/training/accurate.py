@@ -6,6 +6,7 @@ They err in different places: the teacher misses faint, breathy laughs, and the 
 import torch
 from torch import Tensor, nn
 
+from streamlaugh.training.clips import OUTPUTS
 from streamlaugh.training.melbank import MELS, SILENCE
 from streamlaugh.training.network import HOPS_PER_FRAME, Network
 from streamlaugh.training.teacher import WINDOW_HOPS, TeacherHead, WhisperStates
@@ -20,6 +21,9 @@ class Sliding(nn.Module):
     def __init__(self, states: WhisperStates, head: TeacherHead, fast: Network, fast_ahead: int) -> None:
         super().__init__()
         self.states, self.head, self.fast, self._fast_ahead = states, head, fast, fast_ahead
+        self.decide = nn.Linear(len(OUTPUTS), len(OUTPUTS))  # changes nothing, until it is calibrated
+        nn.init.eye_(self.decide.weight)
+        nn.init.zeros_(self.decide.bias)
         self.state_shapes = [(WINDOW_HOPS - STEP_FRAMES * HOPS_PER_FRAME, MELS)]
 
     def forward(self, mel: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
@@ -29,4 +33,6 @@ class Sliding(nn.Module):
         quick = self.fast.classifier.from_start(self.fast.embed(window)).narrow(
             1, first + self._fast_ahead, STEP_FRAMES
         )
-        return (taught + quick) / 2, window[:, STEP_FRAMES * HOPS_PER_FRAME :] - SILENCE
+        both = torch.stack([taught, quick])
+        logits = both.sigmoid().mean(0).clamp(1e-6, 1 - 1e-6).logit()  # in a mean of logits, either could veto
+        return self.decide(logits), window[:, STEP_FRAMES * HOPS_PER_FRAME :] - SILENCE

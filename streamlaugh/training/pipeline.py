@@ -48,17 +48,15 @@ def write_fast(recipe: Recipe, network: Network, audio: np.ndarray, output: Path
 def write_accurate(
     recipe: Recipe, states: WhisperStates, head: TeacherHead, fast: Network, audio: np.ndarray, output: Path
 ) -> None:
-    for layer in (head.decide, fast.classifier.decide):
-        _calibrate(layer, *recipe.calibration["accurate"])
+    network = accurate.Sliding(states, head, fast, recipe.look_ahead_frames)
+    _calibrate(network.decide, *recipe.calibration["accurate"])
     cues, ahead = recipe.tracking["accurate"], accurate.LOOK_AHEAD_FRAMES
     description = Description("accurate", OUTPUTS, cues, HOPS_PER_FRAME, accurate.STEP_FRAMES, 1, ahead)
-    network = accurate.Sliding(states, head, fast, recipe.look_ahead_frames)
     export(network, description, audio[:3], output / "accurate.onnx", fixed_scales=False)
 
 
 @torch.no_grad()
-def _calibrate(layer: nn.Linear | nn.Conv1d, scale: float, shift: float) -> None:
-    assert layer.bias is not None
+def _calibrate(layer: nn.Linear, scale: float, shift: float) -> None:
     layer.weight[LAUGHTER] *= scale
     layer.bias[LAUGHTER] = layer.bias[LAUGHTER] * scale + shift
 
