@@ -66,7 +66,7 @@ class Tracker:
         self._smooth = FILTERS[tracking.smoothing]
         self._recent = deque([0.0] * tracking.smoothing_frames, tracking.smoothing_frames)
         self._frame = -1
-        self._rising = 0  # frames in a row over the release level, before a span opens
+        self._stirred: deque[int] = deque(maxlen=tracking.backdate_frames)  # frames over the release level, in no span
         self._at_peak = 0.0
         self._open: Span | None = None
 
@@ -79,11 +79,12 @@ class Tracker:
         span = self._open
         if span is None:
             if level < self.threshold:
-                self._rising = self._rising + 1 if held else 0
+                if held:
+                    self._stirred.append(self._frame)
                 return None
-            first = self._frame - min(self._rising, self._tracking.backdate_frames)
-            self._open = Span(first, self._frame, self._frame, level, voiced)
-            self._rising, self._at_peak = 0, level
+            self._open = Span(self._onset(), self._frame, self._frame, level, voiced)
+            self._at_peak = level
+            self._stirred.clear()
             return self._open
         if held:
             span.last = self._frame
@@ -94,6 +95,15 @@ class Tracker:
         elif self._frame - span.last > self._tracking.merge_frames:
             return self.close()
         return None
+
+    def _onset(self) -> int:
+        """Dips are bridged as they are inside a span, so it matters little which of its rises opened it."""
+        first = self._frame
+        for frame in reversed(self._stirred):
+            if first - frame > self._tracking.merge_frames + 1 or self._frame - frame > self._tracking.backdate_frames:
+                break
+            first = frame
+        return first
 
     def close(self) -> Span | None:
         """End the open span, if there is one."""

@@ -89,8 +89,7 @@ def test_batched_streams_get_the_bits_that_each_gets_alone(audio, run, block_s):
 def test_a_laugh_has_the_same_time_at_any_rate(audio, expected, run, rate):
     breathy, _, clear, _ = run(Detector(rate), resampled(audio, rate))
     assert clear.start_s == pytest.approx(expected[2].start_s, abs=0.1)
-    # The other laugh opens with a hiss, most of which lies above 4 kHz.
-    assert breathy.start_s == pytest.approx(expected[0].start_s, abs=0.1 if rate > 16_000 else 0.4)
+    assert breathy.start_s == pytest.approx(expected[0].start_s, abs=0.1)
 
 
 def test_int16_and_copied_channels_change_nothing(laughing, audio, expected, run):

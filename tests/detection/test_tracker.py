@@ -42,6 +42,11 @@ def test_the_start_goes_back_to_the_rise_within_a_limit():
     assert spans([0.3, 0.3, 0.3, 0.6], backdate_frames=2) == [(1, 3, 3)]
 
 
+def test_the_start_is_the_same_whether_or_not_an_early_rise_opens_the_span():
+    assert spans([0, 0.49, 0, 0, 0.9], backdate_frames=9) == spans([0, 0.51, 0, 0, 0.9]) == [(1, 4, 4)]
+    assert spans([0, 0.49, 0, 0, 0, 0.9], backdate_frames=9) == [(5, 5, 5)]
+
+
 def test_smoothing_removes_a_blip():
     assert spans([0, 0, 1, 0, 0], smoothing="median", smoothing_frames=3) == []
 

@@ -52,7 +52,9 @@ def test_the_model_finds_the_users_sound_in_a_new_recording(tuned, tmp_path):
 def test_general_laughter_is_not_forgotten(tuned, laughing):
     detector = Detector(model=tuned[0])
     ends = [event for event in detector.push(laughing) + detector.flush() if isinstance(event, End)]
-    assert [event.start_s for event in ends] == pytest.approx([2.17, 7.81], abs=0.5)
+    breathy, clear = ends
+    assert 2.17 < breathy.peak_s < 3.42 and 7.81 < clear.peak_s < 8.86
+    assert clear.start_s == pytest.approx(7.81, abs=0.2)
 
 
 @pytest.mark.parametrize(
