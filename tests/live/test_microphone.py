@@ -77,8 +77,8 @@ def test_overflows_are_counted_and_the_clock_passes_over_them(card, laugh):
 def test_a_reader_that_falls_behind_loses_the_oldest_audio_but_not_the_time(card, laugh):
     card.plug("USB")
     card.scripts = [[np.full(30 * 16_000, 1e-4, np.float32), laugh]]
-    (overflow, start, _, _), _ = hear()
-    assert start.start_s == pytest.approx(30 + pushed(laugh)[0].start_s, abs=0.2)
+    (overflow, _, end, _), _ = hear()
+    assert end.end_s == pytest.approx(30 + pushed(laugh)[1].end_s, abs=0.2)  # its start is a faint breath
     assert "23.50 s of audio was lost" in overflow.message
 
 
