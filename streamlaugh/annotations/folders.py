@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from streamlaugh.annotations.formats import Entry
 from streamlaugh.annotations.labels import READERS, Label, read_entries, to_labels, write_labels
 from streamlaugh.annotations.speakers import FILE_NAME, Cast, Speaker, folded, read_casts, write_casts
-from streamlaugh.audio.files import AudioFile, find_media
+from streamlaugh.audio.files import AudioFile, files_under, find_media
 from streamlaugh.errors import LabelError
 
 MAX_DEPTH = 50  # of folders
@@ -112,17 +112,10 @@ def audio_files(folder: Path) -> dict[str, Path]:
 
 
 def find_label_files(folder: Path) -> dict[str, list[Path]]:
-    """They are sought as recordings are: through links to folders, and not in hidden ones."""
-    files, visited = defaultdict(list), set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for path in (Path(parent, name) for name in sorted(names) if name != FILE_NAME and not name.startswith(".")):
-            if path.suffix.lower() in READERS:
-                files[_name(path, folder)].append(path)
+    files = defaultdict(list)
+    for path in files_under(folder, lambda path: path.name != FILE_NAME):
+        if path.suffix.lower() in READERS:
+            files[_name(path, folder)].append(path)
     return dict(files)
 
 

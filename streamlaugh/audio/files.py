@@ -2,7 +2,7 @@
 
 import mimetypes
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, groupby
 from pathlib import Path
@@ -100,7 +100,7 @@ class AudioFile:
         if isinstance(error, FileNotFoundError):
             return "no such file; URLs are not opened" if ":/" in self.path[2:] else "no such file"
         if isinstance(error, IsADirectoryError):
-            return "a folder, not a file" if any(_media_under(Path(self.path), set())) else "no audio or video in it"
+            return "a folder, not a file" if any(_media_under(Path(self.path))) else "no audio or video in it"
         return getattr(error, "strerror", None) or str(error)
 
 
@@ -126,7 +126,7 @@ def find_media(paths: Iterable[AnyPath]) -> list[Path]:
         if given == "":  # an unset shell variable, which `Path` would take for the current folder
             raise SettingError("a path is empty; the current folder is '.'")
         path = _file_path(Path(given)) if os.fspath(given) != STDIN else Path(STDIN)
-        files = list(_media_under(path, set())) if path.is_dir() and str(path) != STDIN else []
+        files = list(_media_under(path)) if path.is_dir() and str(path) != STDIN else []
         for file in files or [path]:
             found.setdefault(file.absolute(), file)
     return list(found.values())
@@ -137,20 +137,30 @@ def _file_path(path: Path) -> Path:
     return path.absolute() if str(path) == STDIN else path
 
 
-def _media_under(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    if (real := folder.resolve()) in visited:
-        return
-    visited.add(real)
-    try:
-        paths = sorted(_file_path(path) for path in folder.iterdir() if not path.name.startswith("."))
-    except OSError:
-        yield folder
-        return
-    for path in paths:
-        if path.is_dir():
-            yield from () if path.suffix == CLIPS_SUFFIX else _media_under(path, visited)
-        elif _is_media(path):
-            yield path
+def files_under(folder: Path, wanted: Callable[[Path], bool], skipped_suffix: str | None = None) -> Iterator[Path]:
+    """In order of name, through links to folders, and without what is hidden. An unreadable folder is given itself."""
+    visited = set()
+
+    def walk(folder: Path) -> Iterator[Path]:
+        if (real := folder.resolve()) in visited:
+            return
+        visited.add(real)
+        try:
+            paths = sorted(_file_path(path) for path in folder.iterdir() if not path.name.startswith("."))
+        except OSError:
+            yield folder
+            return
+        for path in paths:
+            if path.is_dir():
+                yield from () if path.suffix == skipped_suffix else walk(path)
+            elif wanted(path):
+                yield path
+
+    return walk(folder)
+
+
+def _media_under(folder: Path) -> Iterator[Path]:
+    return files_under(folder, _is_media, CLIPS_SUFFIX)
 
 
 def _is_media(path: Path) -> bool:
