@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 from streamlaugh.training.clips import LAUGHTER, Clip
 from streamlaugh.training.mixing import pool_of
 
-_SMOOTHING_HOPS = 16  # as the tracker smooths
+_SMOOTHING_HOPS = 16  # a shorter blip would hardly open a laugh
 _MOST_FOR_RARITY = 4
 
 
